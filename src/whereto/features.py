@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 from typing import Self
 from zoneinfo import ZoneInfo
 
@@ -10,6 +11,7 @@ import numpy as np
 from whereto.geo import Projection, wrap_longitude
 from whereto.moments import Moments
 from whereto.motion import MOTION, WAYPOINTS, describe_motion
+from whereto.reading.cells import map_to_array
 from whereto.trips import Trips
 
 # Raise this with any change to what a feature means. Stored models name the version that they were trained with.
@@ -45,6 +47,16 @@ class Features:
     @property
     def here_km(self) -> np.ndarray:
         return self.numbers[:, :2]
+
+    @cached_property
+    def from_centre_km(self) -> np.ndarray:
+        return np.hypot(self.numbers[:, 0], self.numbers[:, 1])
+
+    def move_clock(self, hours: np.ndarray) -> None:
+        """Change each row's time of day, in place. Its weekday stays."""
+        hour = self.number("hour")
+        hour[:] = (hour + hours) % 24
+        self.codes[:, CODES.index("hour")] = np.minimum(hour, 23)
 
 
 @dataclass(frozen=True)
@@ -90,9 +102,7 @@ class Tracks:
         vocabulary = self.space.vocabularies[name]
         if not vocabulary:
             return np.full(len(self.trips), UNKNOWN, np.int32)
-        encoded = self.trips.label(name).dictionary_encode(null_encoding="encode")
-        codes = np.array([vocabulary.get(value, UNKNOWN) for value in encoded.dictionary.to_pylist()], np.int32)
-        return codes[encoded.indices.to_numpy()]
+        return map_to_array(self.trips.label(name), lambda label: vocabulary.get(label, UNKNOWN), np.int32)
 
     def features(self, moments: Moments) -> Features:
         first = self.trips.offsets[moments.trip]

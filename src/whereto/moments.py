@@ -1,5 +1,6 @@
 """Moments at which a trip was under way: the unit of training and of the measure."""
 
+import math
 from dataclasses import dataclass
 from typing import Self
 
@@ -23,6 +24,16 @@ class Moments:
         return cls.at(trips, np.sort(points))
 
     @classmethod
+    def sweep(cls, trips: Trips, count: int, *, turn: int, seed: int | list[int]) -> Self:
+        """`count` moments spread evenly over the trips. No turn repeats a moment until all have been given."""
+        total = int(trips.offsets[-1])
+        stride = round(total * (5**0.5 - 1) / 2)
+        while math.gcd(stride, total) > 1:
+            stride += 1
+        first = (int(np.random.default_rng(seed).integers(total)) + turn * count * stride) % total
+        return cls.at(trips, np.sort((first + stride * np.arange(count)) % total))
+
+    @classmethod
     def at(cls, trips: Trips, points: np.ndarray) -> Self:
         """The moments at which these points had just been seen."""
         trip = np.searchsorted(trips.offsets, points, side="right") - 1
@@ -42,3 +53,9 @@ class Moments:
 
     def last_points(self, trips: Trips) -> np.ndarray:
         return trips.offsets[self.trip] + self.seen - 1
+
+    def later_points(self, trips: Trips, seconds: np.ndarray) -> np.ndarray:
+        """For each of `seconds`, the point about that much later at the trip's mean interval, or else its last."""
+        steps = trips.point_counts[self.trip, None] - 1
+        ahead = np.rint(seconds * steps / np.maximum(trips.duration_s[self.trip, None], 1)).astype(np.int64)
+        return trips.offsets[self.trip, None] + np.minimum(self.seen[:, None] - 1 + ahead, steps)

@@ -78,18 +78,15 @@ class Predictor:
     def answer(self, features: Features) -> tuple[Candidates, np.ndarray]:
         """The candidates and their point, on the fleet's map, for up to a block of rows."""
         answer = self.model.candidates(features)
-        point_km, abroad = answer.point_km(), self._abroad_km(features) > 0
+        point_km, abroad = answer.point_km(), features.from_centre_km > self.known_km
         if abroad.any():
             shift_km = (features.reported_km - point_km) * abroad[:, None]
             return answer.shifted(shift_km), point_km + shift_km
         return answer, point_km
 
-    def _abroad_km(self, features: Features) -> np.ndarray:
-        from_centre_km = np.hypot(*features.here_km.T)
-        return from_centre_km * (from_centre_km > self.known_km)
-
     def _explain(self, features: Features) -> tuple[np.ndarray, ...]:
         answer, point_km = self.answer(features)
         found = clues(features, answer, point_km, self.clock)
-        radius_km = self.calibration.radius_km(found, self._abroad_km(features))
+        abroad_km = features.from_centre_km * (features.from_centre_km > self.known_km)
+        radius_km = self.calibration.radius_km(found, abroad_km)
         return point_km, radius_km, *self.calibration.remaining_s(found), *answer.areas()

@@ -16,7 +16,7 @@ from whereto.models.contract import nested, under
 from whereto.predictor import Predictor
 from whereto.trips import MICRO, Trips
 
-MODEL_FORMAT = 1
+MODEL_FORMAT = 2
 # How far an answer may be from the stored one: other processors round differently, but by much less than this.
 _TOLERANCES = {"LATITUDE": 1e-4, "LONGITUDE": 1e-4, "RADIUS_80_KM": 0.02, "REMAINING_S": 3}
 

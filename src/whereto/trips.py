@@ -123,7 +123,7 @@ class Trips:
     def destinations(self) -> Places:
         return self.places(self.offsets[1:] - 1)
 
-    @property
+    @cached_property
     def duration_s(self) -> np.ndarray:
         return self.elapsed_s[self.offsets[1:] - 1]
 

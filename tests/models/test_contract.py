@@ -157,7 +157,7 @@ def test_stored_models_load_without_tensorflow_or_scikit_learn(tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda stored: stored.update(format_version=2), "format version 2"),
+        (lambda stored: stored.update(format_version=3), "format version 3"),
         (lambda stored: stored.update(feature_version=2), "features has format version 2"),
         (lambda stored: stored["space"]["projection"].update(latitude=12.5), "no longer gives its stored answers"),
     ],

@@ -47,10 +47,6 @@ class Dataset(Settings):
     def point_counts(self) -> np.ndarray:
         return self._index()["points"].astype(np.int64)
 
-    def trip_keys(self) -> np.ndarray:
-        """A 64-bit hash of each trip's taxi, start and points, which is the same in every dataset that holds it."""
-        return self._index()["key"].copy()
-
     def typical_interval_s(self) -> int:
         """The seconds between two points of a typical trip, to assume for a prefix that comes without times."""
         index = self._index()

@@ -14,6 +14,9 @@ RADIUS_SHARE = 0.8
 REMAINING_SHARES = (0.1, 0.9)
 _SPREAD_SHARES = (0.5, 0.7, 0.8, 0.9)
 _STRETCH, _ELAPSED = len(_SPREAD_SHARES), len(_SPREAD_SHARES) + 1
+_MODELS_SAY = _ELAPSED + 3  # the clue that holds the model's own stretch, less the clock's
+# The clock and the model leave little to correct, so a clue must prove itself against this many trips' worth of doubt.
+_STRETCH_RIDGE_TRIPS = 100
 _MINUTE_S = 60.0
 _WIDEST_ABROAD_KM = 100.0
 # Time left is a multiple of time elapsed, which for a meter left running for days would be absurd.
@@ -53,7 +56,8 @@ class Calibration:
         arrays = {"lowest": clues.min(axis=0), "highest": clues.max(axis=0), "means": clues.mean(axis=0)}
         x, shrink = cls(arrays)._design(clues), 1 / trip_count
         remaining_s = _remaining_s(stretch, clues[:, _ELAPSED])
-        ridge = shrink * len(x) * np.diag(np.arange(x.shape[1]) > 0)
+        doubted = ~np.isin(np.arange(x.shape[1]), [0, 1 + _MODELS_SAY])
+        ridge = _STRETCH_RIDGE_TRIPS * shrink * len(x) * np.diag(doubted)
         arrays["stretch"] = np.linalg.solve(x.T @ x + ridge, x.T @ (stretch - clues[:, _STRETCH]))
         arrays["radius"] = _quantile_fit(x, error_km + 1e-3, RADIUS_SHARE, shrink)
         arrays["range"] = np.array([_quantile_fit(x, remaining_s + _MINUTE_S, q, shrink) for q in REMAINING_SHARES])
@@ -61,8 +65,9 @@ class Calibration:
         return cls(arrays)
 
     def _design(self, clues: np.ndarray) -> np.ndarray:
-        inside = np.clip(clues, self.arrays["lowest"], self.arrays["highest"])
-        return np.hstack([np.ones((len(clues), 1)), inside - self.arrays["means"]])
+        x = np.ones((len(clues), 1 + clues.shape[1]))
+        x[:, 1:] = np.minimum(np.maximum(clues, self.arrays["lowest"]), self.arrays["highest"]) - self.arrays["means"]
+        return x
 
     def radius_km(self, clues: np.ndarray, abroad_km: np.ndarray) -> np.ndarray:
         """`abroad_km` is a taxi's distance from the centre if the model knows nothing of where it is, or else 0."""

@@ -11,7 +11,7 @@ from whereto.models.trees import LEAF, find_leaves, round_down
 _MOMENTS = 500_000
 _ROUNDS = 200
 # A leaf holds the moments of about this many trips. Fewer would learn single trips by heart.
-_TRIPS_PER_LEAF = 25
+_TRIPS_PER_LEAF = 10
 
 
 def fit_clock(lesson: Lesson) -> Arrays:
@@ -23,7 +23,7 @@ def fit_clock(lesson: Lesson) -> Arrays:
     booster = HistGradientBoostingRegressor(
         max_iter=_ROUNDS,
         learning_rate=0.04 if trip_count < 50_000 else 0.08,
-        max_leaf_nodes=int(np.clip(trip_count // 500, 8, 63)),
+        max_leaf_nodes=int(np.clip(trip_count // 200, 8, 63)),
         min_samples_leaf=max(_TRIPS_PER_LEAF * len(examples) // trip_count, 100),
         max_features=0.25,
         early_stopping=False,

@@ -33,7 +33,10 @@ class Examples:
 
     @classmethod
     def draw(cls, tracks: Tracks, count: int, seed: int | list[int]) -> Self:
-        moments = Moments.draw(tracks.trips, count, seed)
+        return cls.at(tracks, Moments.draw(tracks.trips, count, seed))
+
+    @classmethod
+    def at(cls, tracks: Tracks, moments: Moments) -> Self:
         ends = tracks.trips.offsets[moments.trip + 1] - 1
         return cls(tracks.features(moments), moments.trip, tracks.points_km[ends], tracks.trips.elapsed_s[ends])
 
@@ -68,7 +71,7 @@ class Lesson:
     def tuning_examples(self) -> Examples:
         """Moments beyond `known_km` are left out, because there every model gives way to the last point."""
         examples = Examples.draw(self.tuning, self.tuning_moments, self.seed)
-        known = np.hypot(*examples.features.here_km.T) <= self.known_km
+        known = examples.features.from_centre_km <= self.known_km
         return examples[known] if known.any() else examples
 
 

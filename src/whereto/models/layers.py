@@ -25,6 +25,11 @@ class Layers:
     def embed(self, name: str, codes: Tensor, count: int, width: int) -> Tensor:
         return self.ops.take(self.weight(f"{name}_embedding", (count, width), 0.05), codes, axis=0)
 
+    def blend(self, name: str, rows: Tensor, shares: Tensor, count: int, width: int) -> Tensor:
+        """Learned vectors mixed along the last axis of `rows`, and the mixtures laid side by side."""
+        vectors = self.ops.take(self.weight(name, (count, width), 0.2), rows, axis=0)
+        return self.ops.reshape(self.ops.sum(vectors * shares[..., None], axis=-2), (-1, rows.shape[1] * width))
+
     def relu(self, x: Tensor) -> Tensor:
         return self.ops.relu(x) if hasattr(self.ops, "relu") else self.ops.maximum(x, 0)
 
@@ -41,6 +46,6 @@ class Layers:
         return x * (self.ops.mean(x * x, axis=-1, keepdims=True) + 1e-5) ** -0.5
 
     def waves(self, km: Tensor, frequencies: Tensor) -> Tensor:
-        """Position at many scales at once, which lets a network tell one street from the next."""
+        """Position at many scales at once, as smooth functions that hold where few trips have been."""
         phases = self.ops.matmul(km, frequencies)
         return self.ops.concatenate([self.ops.sin(phases), self.ops.cos(phases)], axis=-1)

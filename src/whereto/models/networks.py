@@ -9,10 +9,15 @@ import numpy as np
 from whereto.features import CODES, NUMBERS, Features
 from whereto.models.candidates import Candidates
 from whereto.models.contract import Arrays, Examples, Lesson, Model
+from whereto.models.grids import SQUARES_KM, corners_around, grid_side
 from whereto.models.layers import Layers, Tensor
 from whereto.motion import MOTION, WAYPOINTS
 
 EMBEDDING_WIDTH = 10
+GRID_WEIGHT, GRID_WIDTH = "grid", 4
+# Where the taxi will be this much later is only learned, never asked for. It gives each moment a lesson of its own,
+# where the destination is the same for a whole trip.
+AHEAD_S = np.array([60, 120, 240, 480])
 # Standardised inputs stop here, so a position far outside the city cannot blow the answer up.
 _LARGEST_INPUT = 6.0
 
@@ -21,6 +26,8 @@ class Inputs(NamedTuple):
     numbers: Tensor
     codes: Tensor
     waypoints: Tensor
+    corners: Tensor
+    corner_shares: Tensor
 
 
 class Outputs(NamedTuple):
@@ -28,19 +35,17 @@ class Outputs(NamedTuple):
     cell_weights: Tensor
     point_km: Tensor
     stretch: Tensor
+    ahead: Tensor
 
 
 class Network(Model):
     """Several copies can be trained from different seeds, and then answer together. Each weight has a row for each."""
 
     most_cells = 1024
-    learning_rate = 2e-3
-    weight_decay = 0.3
-    dropout = 0.15
-    #: The share of the answer's weight that lies on the point that the haversine loss trained.
-    point_share = 0.2
+    #: The share of the answer's pull that lies on the point that the haversine loss trained.
+    point_share = 0.35
 
-    def __init__(self, *, epochs: int = 6, moments: int = 1_000_000, copies: int = 1) -> None:
+    def __init__(self, *, epochs: int = 4, moments: int = 1_000_000, copies: int = 1) -> None:
         self.epochs, self.moments, self.copies = epochs, moments, copies
 
     @abstractmethod
@@ -60,7 +65,9 @@ class Network(Model):
             "number_means": sample.mean(axis=0),
             "number_spreads": sample.std(axis=0) + 1e-3,
             "code_counts": np.array(lesson.train.space.code_counts),
-            "here_waves": _frequencies(random, 48, shortest_km=detail_km),
+            "squares_km": SQUARES_KM,
+            "grid_side": np.array(grid_side(len(lesson.train.points_km))),
+            "here_waves": _frequencies(random, 16, shortest_km=detail_km),
             "past_waves": _frequencies(random, 12, shortest_km=3.0 * detail_km),
         }
         fits = [descend(self, fixed, lesson, copy=copy, blur_km=detail_km * 0.1) for copy in range(self.copies)]
@@ -71,12 +78,15 @@ class Network(Model):
 
     def inputs(self, fixed: Arrays, features: Features) -> Inputs:
         numbers = (_compressed(features) - fixed["number_means"]) / fixed["number_spreads"]
-        return Inputs(np.clip(numbers, -_LARGEST_INPUT, _LARGEST_INPUT), features.codes, features.waypoints)
+        corners = corners_around(features.here_km.copy(), fixed["squares_km"], int(fixed["grid_side"]))
+        return Inputs(numbers.clip(-_LARGEST_INPUT, _LARGEST_INPUT), features.codes, features.waypoints, *corners)
 
     def forward(self, layers: Layers, fixed: Arrays, inputs: Inputs) -> Outputs:
         ops, here_km = layers.ops, inputs.waypoints[:, -1, :2]
+        corner_count = len(fixed["squares_km"]) * int(fixed["grid_side"]) ** 2
         common = [
             inputs.numbers,
+            layers.blend(GRID_WEIGHT, inputs.corners, inputs.corner_shares, corner_count, GRID_WIDTH),
             layers.waves(here_km, fixed["here_waves"]),
             layers.waves(inputs.waypoints[:, 0, :2], fixed["past_waves"]),
             *(
@@ -87,10 +97,10 @@ class Network(Model):
         hidden = self._hidden(layers, fixed, inputs, common)
         logits = layers.dense("cells", hidden, len(fixed["cells_km"]), gain=0.3)
         weights = layers.softmax(logits)
-        heads = layers.dense("heads", hidden, 4, gain=0.1)
+        heads = layers.dense("heads", hidden, 4 + 2 * len(AHEAD_S), gain=0.1)
         # The gate leans towards the last point, which is all there is to go on when a trip leaves the city.
         towards_cells = layers.sigmoid(heads[:, :1]) * (ops.matmul(weights, fixed["cells_km"]) - here_km)
-        return Outputs(logits, weights, here_km + towards_cells + heads[:, 1:3], heads[:, 3])
+        return Outputs(logits, weights, here_km + towards_cells + heads[:, 1:3], heads[:, 3], heads[:, 4:])
 
     @cached_property
     def _exact(self) -> Arrays:
@@ -99,8 +109,7 @@ class Network(Model):
 
     def candidates(self, features: Features) -> Candidates:
         arrays = self._exact
-        numbers, codes, waypoints = self.inputs(arrays, features)
-        inputs = Inputs(numbers, codes, waypoints.astype(np.float64))
+        inputs = self.inputs(arrays, features)._replace(waypoints=features.waypoints.astype(np.float64))
 
         def run(copy: int) -> Outputs:
             return self.forward(Layers(np, lambda name, *_: arrays[name][copy]), arrays, inputs)
@@ -126,10 +135,10 @@ class ClusterNet(Network):
 
 
 class SequenceNet(Network):
-    """A convolution along waypoints that span the whole prefix, then residual blocks."""
+    """A convolution along waypoints that span the whole prefix, then gated residual blocks."""
 
     name = "sequence_net"
-    width, blocks, channels = 256, 3, 16
+    width, inner_width, blocks, channels = 128, 192, 3, 16
 
     def _hidden(self, layers: Layers, fixed: Arrays, inputs: Inputs, common: list[Tensor]) -> Tensor:
         ops = layers.ops
@@ -143,7 +152,9 @@ class SequenceNet(Network):
         common = [*common, ops.reshape(read, (-1, (WAYPOINTS - 1) * self.channels))]
         state = layers.dense("entry", ops.concatenate(common, axis=-1), self.width)
         for block in range(self.blocks):
-            inner = layers.relu(layers.dense(f"block_{block}_in", layers.normalise(state), self.width, gain=1.4))
+            level = layers.normalise(state)
+            gate = layers.relu(layers.dense(f"block_{block}_gate", level, self.inner_width, gain=1.4))
+            inner = gate * layers.dense(f"block_{block}_in", level, self.inner_width)
             state = state + layers.dense(f"block_{block}_out", layers.dropout(inner), self.width, gain=0.5)
         return layers.normalise(state)
 

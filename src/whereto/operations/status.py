@@ -7,9 +7,9 @@ from whereto.errors import WheretoError
 from whereto.fleets import Fleet
 from whereto.operations.checkup import Checkup
 from whereto.operations.watch import Watch
-from whereto.registry.connection import MlflowDownError, require_server_up
+from whereto.registry.connection import MlflowDownError
 from whereto.registry.decisions import Decision, decisions
-from whereto.registry.versions import champion_version, last_champion
+from whereto.registry.versions import last_champion, present_champion
 from whereto.settings import Settings
 
 
@@ -37,8 +37,7 @@ class FleetStatus(Settings):
 def fleet_status(fleet: Fleet, now: datetime) -> FleetStatus:
     watch, problems = Watch.load(fleet), []
     try:
-        require_server_up()
-        champion = champion_version(fleet)
+        champion = present_champion(fleet)
     except MlflowDownError as error:
         champion = last_champion(fleet)
         problems.append(f"{error} The champion shown is the last one known.")

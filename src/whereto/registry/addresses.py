@@ -15,8 +15,12 @@ def local_folder() -> Path:
     return folder
 
 
+def local_database() -> Path:
+    return local_folder() / "mlflow.db"
+
+
 def local_database_uri() -> str:
-    return f"sqlite:///{local_folder() / 'mlflow.db'}"
+    return f"sqlite:///{local_database()}"
 
 
 def tracking_uri() -> str:

@@ -1,6 +1,8 @@
 """A fleet's registered versions, and loading them through a copy on disk."""
 
+import sqlite3
 import tempfile
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
@@ -10,6 +12,7 @@ from whereto.fleets import Fleet
 from whereto.home import atomically, write_text
 from whereto.predictor import Predictor
 from whereto.progress import log
+from whereto.registry.addresses import local_database, local_database_uri, tracking_uri
 from whereto.registry.connection import MlflowDownError, client, mlflow_name, require_server_up
 from whereto.settings import Settings
 from whereto.stored import load_predictor
@@ -128,11 +131,33 @@ def last_champion(fleet: Fleet) -> Version | None:
     return Version.model_validate_json(path.read_bytes()) if path.exists() else None
 
 
+def present_champion(fleet: Fleet) -> Version | None:
+    """`champion_version` for those who wait: it fails at once if the server is down, and mostly imports no MLflow."""
+    if (last := last_champion(fleet)) and _holds_local_alias(fleet, last):
+        return last
+    require_server_up()
+    return champion_version(fleet)
+
+
+def _holds_local_alias(fleet: Fleet, version: Version) -> bool:
+    """A look into MLflow's own tables. Whatever it cannot confirm, MLflow is asked."""
+    if tracking_uri() != local_database_uri():
+        return False
+    query = (
+        "SELECT 1 FROM registered_model_aliases JOIN model_versions USING (name, version) "
+        "WHERE name = ? AND alias = ? AND version = ? AND run_id = ?"
+    )
+    try:
+        with closing(sqlite3.connect(f"{local_database().as_uri()}?mode=ro", uri=True)) as database:
+            return bool(database.execute(query, (mlflow_name(fleet), ALIAS, version.number, version.run_id)).fetchall())
+    except sqlite3.Error:
+        return False
+
+
 def load_champion(fleet: Fleet) -> Champion:
     """The champion or, while MLflow is down, the last one that was loaded here."""
     try:
-        require_server_up()
-        version = champion_version(fleet)
+        version = present_champion(fleet)
     except MlflowDownError:
         if not (version := last_champion(fleet)):
             raise

@@ -11,12 +11,11 @@ from whereto.errors import WheretoError
 from whereto.fleets import Fleet, load_fleet
 from whereto.predictor import Predictor
 from whereto.progress import log
-from whereto.registry.connection import require_server_up
 from whereto.registry.versions import (
     Version,
-    champion_version,
     last_champion,
     load_version,
+    present_champion,
     remember_champion,
     versions,
 )
@@ -102,8 +101,7 @@ class Follower:
 
     def _ask_registry(self) -> Version | None:
         try:
-            require_server_up()
-            champion = champion_version(self.fleet)
+            champion = present_champion(self.fleet)
         except Exception as error:  # MLflow passes on whatever its database or its connection raised
             if self.registry_reachable:
                 log.warning("The registry cannot be asked, so the last champion answers. %s", _cause(error))

@@ -19,21 +19,26 @@ from whereto.progress import progress
 from whereto.stored import load_predictor, save_predictor
 from whereto.training.job import Job
 from whereto.training.plan import ensemble_members
-from whereto.training.prepared import lesson_for, side_trips
+from whereto.training.prepared import lesson_for, side_trips, timing_lesson
 from whereto.training.runs import ModelResult, Trial, predictor_folder, read_result, read_scores
 from whereto.training.tuning import choose, tune
 
 TREE_MODELS: dict[str, type[Forest]] = {"tree": Tree, "forest": Forest}
+#: A model, its parameters, and the seconds that earlier stages spent on it.
+Fitted = tuple[Model, dict[str, float], float]
 
 
-def tune_model(job: Job, name: str) -> list[Trial]:
-    """The trials of a tree model's study."""
-    if job.is_done(name):
-        return read_result(job, name).trials
+def tune_model(job: Job, name: str) -> None:
+    """Run a tree model's study, unless the model is trained already."""
+    if not job.is_done(name):
+        _trials(job, name, _grove(job, name))
+
+
+def _trials(job: Job, name: str, grove: Arrays) -> list[Trial]:
     space = {"min_samples_split": job.recipe.min_samples_split}
     if name == "forest":
         space["tree_count"] = job.recipe.tree_count
-    grove, database = _grove(job, name), job.folder(name, "grove") / "study.db"
+    database = job.folder(name, "grove") / "study.db"
     # On a cluster the study also lives in the bucket, so that another worker can go on with it.
     shared = job.exchange and f"{job.exchange}/{database.parent.name}.db"
     if shared and storage.exists(shared):
@@ -68,10 +73,10 @@ def train_model(job: Job, name: str) -> ModelResult:
 
 
 def _train(job: Job, name: str, folder: Path) -> None:
-    lesson = lesson_for(job)
-    trials = tune_model(job, name) if name in TREE_MODELS else []
+    lesson, grove = lesson_for(job), _grove(job, name) if name in TREE_MODELS else {}
+    trials = _trials(job, name, grove) if grove else []
     started = time.perf_counter()
-    model, parameters, earlier_s = _fit(job, name, trials)
+    model, parameters, earlier_s = _cut(name, grove, trials) if grove else _fit(job, name)
     fit_s = earlier_s + time.perf_counter() - started
     with progress(f"Calibrating and scoring {name}"):
         predictor = Predictor.calibrate(model, lesson, {} if name == LastPoint.name else _clock(job))
@@ -80,7 +85,7 @@ def _train(job: Job, name: str, folder: Path) -> None:
     scores.save(folder / "scores.npz")
     if name == LastPoint.name:
         with progress("Learning how long trips take"):
-            np.savez(folder / "clock.npz", allow_pickle=False, **fit_clock(lesson))
+            np.savez(folder / "clock.npz", allow_pickle=False, **fit_clock(timing_lesson(job)))
     size_bytes = sum(path.stat().st_size for path in (folder / "predictor").iterdir())
     result = ModelResult(
         standing=standing(name, scores, _baseline(job, name, scores), fit_s=fit_s, size_bytes=size_bytes),
@@ -92,12 +97,13 @@ def _train(job: Job, name: str, folder: Path) -> None:
     (folder / "result.json").write_text(result.model_dump_json(), encoding="utf-8")
 
 
-def _fit(job: Job, name: str, trials: list[Trial]) -> tuple[Model, dict[str, float], float]:
-    """The fitted model, its parameters, and the seconds that earlier stages spent on it."""
+def _cut(name: str, grove: Arrays, trials: list[Trial]) -> Fitted:
+    chosen = choose(trials).parameters
+    return TREE_MODELS[name](**chosen).cut_from(grove), {**chosen}, float(grove["fit_s"])
+
+
+def _fit(job: Job, name: str) -> Fitted:
     lesson, recipe = lesson_for(job), job.recipe
-    if name in TREE_MODELS:
-        grove, chosen = _grove(job, name), choose(trials).parameters
-        return TREE_MODELS[name](**chosen).cut_from(grove), {**chosen}, float(grove["fit_s"])
     if name == "cluster_net":
         settings = {"epochs": recipe.cluster_epochs, "moments": recipe.moments}
         return ClusterNet(**settings).fit(lesson), {**settings}, 0
@@ -110,7 +116,7 @@ def _fit(job: Job, name: str, trials: list[Trial]) -> tuple[Model, dict[str, flo
         members = [load_predictor(predictor_folder(job, member)).model for member in names]
         ensemble = Ensemble(members=members).fit(lesson)
         return ensemble, {f"{member}_share": share for member, share in ensemble.shares.items()}, members_s
-    return LastPoint().fit(lesson), {}, 0
+    return LastPoint().fit(timing_lesson(job)), {}, 0
 
 
 def _clock(job: Job) -> Arrays:

@@ -37,8 +37,8 @@ _STANDARD = Recipe(
     trials=16,
     min_samples_split=(10, 2000),
     tree_count=(10, 200),
-    cluster_epochs=4,
-    sequence_epochs=8,
+    cluster_epochs=3,
+    sequence_epochs=5,
     sequence_copies=1,
     moments=1_000_000,
     moments_per_tree=120_000,
@@ -59,7 +59,7 @@ PRESETS = {
         tuning_moments=10_000,
     ),
     "standard": _STANDARD,
-    "thorough": _STANDARD.model_copy(update={"preset": "thorough", "sequence_epochs": 10, "sequence_copies": 3}),
+    "thorough": _STANDARD.model_copy(update={"preset": "thorough", "sequence_epochs": 8, "sequence_copies": 5}),
 }
 
 

@@ -1,5 +1,6 @@
 """The split stage: a job's trips, divided and cleaned."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,8 @@ from whereto.training.cleaning import TripFacts, clean
 from whereto.training.job import Job
 from whereto.training.split import FEWEST_TRIPS, Exposure, split_trips
 from whereto.trips import Trips
+
+_MOST_TIMED_TRIPS = 500_000
 
 
 class SplitSummary(Settings):
@@ -78,3 +81,10 @@ def lesson_for(job: Job) -> Lesson:
         tuning = Tracks(side_trips(job, "tuning"), space)
         lesson = _loaded[key] = Lesson(Tracks(train, space), tuning, job.recipe.seed, job.recipe.tuning_moments)
     return lesson
+
+
+def timing_lesson(job: Job) -> Lesson:
+    """For learning how long trips take. Cleaning drops the very shortest and longest, so these trips are uncleaned."""
+    lesson, rows = lesson_for(job), side_rows(job, "uncleaned")
+    trips = job.dataset.read(rows[:: -(-len(rows) // _MOST_TIMED_TRIPS)])
+    return replace(lesson, train=Tracks(trips, lesson.train.space))
