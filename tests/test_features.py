@@ -60,3 +60,9 @@ def test_only_callers_with_enough_trips_get_a_code_of_their_own():
     callers = ["regular"] * 30 + ["once", None]
     codes = features_of(trips_through(*[EASTWARD] * 32, origin_call=callers)).codes[:, CODES.index("origin_call")]
     assert np.array_equal(codes != UNKNOWN, [True] * 30 + [False] * 2)
+
+
+def test_moving_the_clock_moves_the_hours_code_too_and_wraps_at_midnight():
+    features = features_of(trips_through(EASTWARD, start_s=23 * 3600))
+    features.move_clock(np.array([2.5]))
+    assert (features.number("hour")[0], features.codes[0, CODES.index("hour")]) == (1.5, 1)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Self
 from zoneinfo import ZoneInfo
 
@@ -96,7 +96,7 @@ class Tracks:
             block = slice(start, start + _BLOCK_POINTS)
             self.points_km[block] = space.projection.to_km(trips.places(block))
         self._local_s = local_seconds(trips.start_s, space.timezone)
-        self._named = np.column_stack([self._encode(name) for name in NAMED])
+        self._named = np.array([self._encode(name) for name in NAMED]).T
 
     def _encode(self, name: str) -> np.ndarray:
         vocabulary = self.space.vocabularies[name]
@@ -111,16 +111,19 @@ class Tracks:
         describe_motion(self.points_km, self.trips.elapsed_s, first, moments.seen, numbers, waypoints)
         day, second = np.divmod(self._local_s[moments.trip], 86_400)
         weekday = (day + 3) % 7  # 1 January 1970 was a Thursday
-        named = self._named[moments.trip]
-        numbers[:, len(MOTION) :] = np.column_stack([second / 3600, weekday, named[:, NAMED.index("call_type")]])
-        codes = np.column_stack([named, second // 3600, weekday]).astype(np.int32)
+        codes = np.empty((len(moments), len(CODES)), np.int32)
+        codes[:, : len(NAMED)], codes[:, -2], codes[:, -1] = self._named[moments.trip], second // 3600, weekday
+        numbers[:, -3], numbers[:, -2], numbers[:, -1] = second / 3600, weekday, codes[:, NAMED.index("call_type")]
         return Features(numbers, codes, waypoints, self.points_km[first + moments.seen - 1])
 
 
 def local_seconds(unix_s: np.ndarray, timezone: str) -> np.ndarray:
     """Seconds since 1970 on the fleet's wall clock."""
-    zone = ZoneInfo(timezone)
-    # Clocks change on the quarter hour, so a year needs 35,000 look-ups however many trips it has.
-    quarters, index = np.unique(unix_s // 900, return_inverse=True)
-    offsets = [datetime.fromtimestamp(quarter * 900, zone).utcoffset() for quarter in quarters.tolist()]
-    return unix_s + np.array([offset.total_seconds() if offset else 0 for offset in offsets], np.int64)[index]
+    return unix_s + np.array([_offset_s(timezone, quarter) for quarter in (unix_s // 900).tolist()], np.int64)
+
+
+@lru_cache(maxsize=1 << 16)
+def _offset_s(timezone: str, quarter_hour: int) -> int:
+    """Clocks change on the quarter hour, so a year needs 35,000 look-ups however many trips it has."""
+    offset = datetime.fromtimestamp(quarter_hour * 900, ZoneInfo(timezone)).utcoffset()
+    return int(offset.total_seconds()) if offset else 0

@@ -1,5 +1,6 @@
 """Distances on the sphere, and a flat map around a fleet's city."""
 
+import math
 from dataclasses import dataclass
 from typing import Self
 
@@ -16,7 +17,7 @@ class Places:
     latitude: np.ndarray
     longitude: np.ndarray
 
-    def __getitem__(self, rows: np.ndarray | slice) -> "Places":
+    def __getitem__(self, rows: np.ndarray | slice | tuple[int | slice, ...]) -> "Places":
         return Places(latitude=self.latitude[rows], longitude=self.longitude[rows])
 
 
@@ -53,22 +54,28 @@ class Projection:
             latitude=float(np.degrees(np.arctan2(z, np.hypot(x, y)))), longitude=float(np.degrees(np.arctan2(y, x)))
         )
 
+    @property
+    def _tilt(self) -> tuple[float, float]:
+        return math.sin(math.radians(self.latitude)), math.cos(math.radians(self.latitude))
+
     def to_km(self, places: Places) -> np.ndarray:
         """An array with one more axis, of length two: east, north."""
         lat, lon = np.radians(places.latitude), np.radians(places.longitude - self.longitude)
-        sin_0, cos_0 = np.sin(np.radians(self.latitude)), np.cos(np.radians(self.latitude))
+        sin_0, cos_0 = self._tilt
         sin_lat, cos_lat = np.sin(lat), np.cos(lat)
         toward = cos_lat * np.cos(lon)
         east, north = cos_lat * np.sin(lon), cos_0 * sin_lat - sin_0 * toward
         sine = np.maximum(np.sqrt(east**2 + north**2), 1e-15)
         scale = EARTH_RADIUS_KM * np.arctan2(sine, sin_0 * sin_lat + cos_0 * toward) / sine
-        return np.stack([east * scale, north * scale], axis=-1)
+        km = np.empty((*np.shape(scale), 2))
+        km[..., 0], km[..., 1] = east * scale, north * scale
+        return km
 
     def to_places(self, km: np.ndarray) -> Places:
-        east, north = km[..., 0] / EARTH_RADIUS_KM, km[..., 1] / EARTH_RADIUS_KM
-        sin_0, cos_0 = np.sin(np.radians(self.latitude)), np.cos(np.radians(self.latitude))
-        angle = np.hypot(east, north)
-        shrink, up = np.sinc(angle / np.pi), np.cos(angle)
+        east, north = (np.divide(km[..., axis], EARTH_RADIUS_KM, dtype=float) for axis in (0, 1))
+        sin_0, cos_0 = self._tilt
+        angle = np.maximum(np.hypot(east, north), 1e-15)
+        shrink, up = np.sin(angle) / angle, np.cos(angle)
         x, y, z = cos_0 * up - sin_0 * north * shrink, east * shrink, sin_0 * up + cos_0 * north * shrink
         return Places(
             latitude=np.degrees(np.arctan2(z, np.hypot(x, y))),

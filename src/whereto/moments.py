@@ -42,7 +42,7 @@ class Moments:
     @classmethod
     def latest(cls, prefixes: Trips) -> Self:
         """The present moment of each prefix that has a point."""
-        trip = np.flatnonzero(prefixes.point_counts)
+        trip = prefixes.point_counts.nonzero()[0]
         return cls(trip, prefixes.point_counts[trip])
 
     def __len__(self) -> int:

@@ -16,6 +16,8 @@ DETAIL_COLUMNS = (
     "REMAINING_HIGH_S",
     *(f"AREA_{rank}_{part}" for rank in range(1, AREA_COUNT + 1) for part in ("LATITUDE", "LONGITUDE", "PROBABILITY")),
 )
+# Ten to the number of decimals, for each column after the id.
+_SCALES = 10.0 ** np.array([6, 6, 3, 0, 0, 0, *(6, 6, 4) * AREA_COUNT])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,13 +40,15 @@ class Predictions:
 
     def rounded(self) -> np.ndarray:
         """The figures as users get them: a row for each moment, and the columns of `table` that follow the id."""
-        values = [self.points.latitude.round(6), self.points.longitude.round(6)]
+        values = np.empty((len(self.points.latitude), 2 + len(DETAIL_COLUMNS) * bool(self.details)))
+        values[:, 0], values[:, 1] = self.points.latitude, self.points.longitude
         if details := self.details:
-            values.append(details.radius_80_km.round(3))
-            values += [s.round() for s in (details.remaining_s, details.remaining_low_s, details.remaining_high_s)]
-            areas = details.areas.latitude.round(6), details.areas.longitude.round(6)
-            values += [*np.stack([*areas, details.area_probabilities.round(4)], axis=-1).reshape(-1, 3 * AREA_COUNT).T]
-        return np.array(values).T
+            values[:, 2], values[:, 3] = details.radius_80_km, details.remaining_s
+            values[:, 4], values[:, 5] = details.remaining_low_s, details.remaining_high_s
+            values[:, 6::3], values[:, 7::3] = details.areas.latitude, details.areas.longitude
+            values[:, 8::3] = details.area_probabilities
+        scales = _SCALES[: values.shape[1]]
+        return np.rint(values * scales) / scales
 
     def table(self, trip_ids: pa.Array, rows: np.ndarray) -> pa.Table:
         """A row for each id. These predictions fill the given `rows`, and the others are empty."""

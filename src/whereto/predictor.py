@@ -63,14 +63,15 @@ class Predictor:
         if not details:
             return Predictions(to_places(point_km), None)
         radius_km, low_s, remaining_s, high_s, areas_km, probabilities = rest
+        places = to_places(np.concatenate([point_km[:, None], areas_km], axis=1))
         return Predictions(
-            to_places(point_km),
+            places[:, 0],
             Details(
                 radius_80_km=radius_km,
                 remaining_s=remaining_s,
                 remaining_low_s=low_s,
                 remaining_high_s=high_s,
-                areas=to_places(areas_km),
+                areas=places[:, 1:],
                 area_probabilities=probabilities,
             ),
         )

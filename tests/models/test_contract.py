@@ -187,3 +187,9 @@ def test_the_ensemble_is_no_worse_on_tuning_trips_than_its_members():
     lesson = small_lesson()
     errors = [fitted(name).model.error_km(lesson.tuning_examples, lesson) for name in ("forest", "cluster_net")]
     assert fitted("ensemble").model.error_km(lesson.tuning_examples, lesson) <= 1.002 * min(errors)
+
+
+def test_the_ensemble_leaves_out_a_member_that_adds_nothing():
+    good = fitted("forest").model
+    twin = MODELS["tree"].from_arrays(good.arrays)
+    assert len(MODELS["ensemble"](members=[good, twin]).fit(small_lesson()).shares) == 1

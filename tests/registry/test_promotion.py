@@ -1,5 +1,7 @@
 """The flow and the registry together, on one small fleet that lives through several runs."""
 
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -9,6 +11,7 @@ from whereto.errors import WheretoError
 from whereto.fleets import save_fleet
 from whereto.flows.retrain import retrain
 from whereto.registry import fresh_process, promotion
+from whereto.registry.connection import client, mlflow_name
 from whereto.registry.decisions import decisions
 from whereto.registry.versions import champion_version, versions
 from whereto.simulation import simulate_trips
@@ -95,3 +98,18 @@ def test_trips_that_the_champion_learned_from_do_not_count_at_the_gate():
 
     assert (decision.outcome, decision.champion) == ("refused", 1)
     assert "test trips are new to the champion" in decision.reason
+
+
+@pytest.mark.usefixtures("trusting")
+def test_the_champion_is_found_without_importing_mlflow_until_its_alias_is_moved_by_hand():
+    fleet = simulated_fleet("aliased")
+    retrain(fleet.name, TREE_ONLY)
+    retrain(fleet.name, SMALL_FOREST)
+    program = "import sys, whereto; print(whereto.load_model('aliased').version, 'mlflow' in sys.modules)"
+
+    def loaded():
+        return subprocess.check_output([sys.executable, "-c", program], text=True).split()
+
+    assert loaded() == ["2", "False"]
+    client().set_registered_model_alias(mlflow_name(fleet), "champion", "1")
+    assert loaded() == ["1", "True"]

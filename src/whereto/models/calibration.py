@@ -80,7 +80,7 @@ class Calibration:
         x = self._design(clues)
         guess = _remaining_s(clues[:, _STRETCH] + x @ self.arrays["stretch"], clues[:, _ELAPSED])
         low, high = np.exp(self.arrays["range"] @ x.T) - _MINUTE_S
-        return np.clip(low, 0, guess), guess, np.maximum(high, guess)
+        return np.minimum(np.maximum(low, 0), guess), guess, np.maximum(high, guess)
 
 
 def _remaining_s(stretch: np.ndarray, log_elapsed: np.ndarray) -> np.ndarray:

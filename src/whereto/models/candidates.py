@@ -1,7 +1,10 @@
 """What every model answers: weighted candidate destinations. The point, the spread and the areas derive from them."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import reduce
+from operator import add
 
 import numpy as np
 from numba import njit
@@ -51,16 +54,12 @@ class Candidates:
         return (squares + 0.5) * AREA_KM, weights
 
 
-def pool(parts: list[Candidates], shares: np.ndarray) -> Candidates:
-    """The mixture of several answers."""
+def pool(parts: list[Candidates], shares: Iterable[float]) -> Candidates:
+    """The mixture of several answers. The shares sum to one."""
     shared = [(part, np.float32(share)) for part, share in zip(parts, shares, strict=True) if share > 0]
-    return Candidates(
-        np.hstack([part.east_km for part, _ in shared]),
-        np.hstack([part.north_km for part, _ in shared]),
-        np.hstack([part.weight * share for part, share in shared]),
-        np.hstack([part.pull * share for part, share in shared]),
-        np.average([part.stretch for part in parts], axis=0, weights=shares).astype(np.float32),
-    )
+    columns = [(part.east_km, part.north_km, part.weight * share, part.pull * share) for part, share in shared]
+    east_km, north_km, weight, pull = (np.concatenate(column, axis=1) for column in zip(*columns, strict=True))
+    return Candidates(east_km, north_km, weight, pull, reduce(add, (part.stretch * share for part, share in shared)))
 
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")

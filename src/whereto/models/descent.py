@@ -12,7 +12,7 @@ from scipy.spatial import KDTree
 from whereto.features import NAMED, UNKNOWN
 from whereto.geo import EARTH_RADIUS_KM
 from whereto.models.contract import Arrays, Examples, Lesson
-from whereto.models.layers import Layers, Tensor
+from whereto.models.layers import NUMPY_OPS, Layers, Tensor
 from whereto.models.networks import AHEAD_S, GRID_WEIGHT, Inputs, Network
 from whereto.moments import Moments
 from whereto.progress import progress
@@ -24,6 +24,8 @@ SMALLEST_EPOCH = 40_000
 HIDDEN_SHARE = 0.2
 # The exact start time would tell which trip a moment belongs to.
 CLOCK_BLUR_H = 0.7
+# A destination near the edge of its cell speaks for the neighbour too.
+CELL_BLUR_KM = 0.07
 # A network that sees each trip more often than this starts to learn trips by heart, and gets dropout.
 VIEWS_WITHOUT_DROPOUT, DROPOUT_PER_VIEW, MOST_DROPOUT = 15, 0.0025, 0.1
 LEARNING_RATE, GRID_LEARNING_RATE = 0.007, 0.08
@@ -59,7 +61,7 @@ class _Learner(keras.Model):
             return starts.setdefault(name, random.normal(0, spread, shape).astype(np.float32))
 
         # One pass in NumPy finds out which weights the network has.
-        self._forward(Layers(np, start), example)
+        self._forward(Layers(NUMPY_OPS, start), example)
         self.named = {
             name: self.add_weight(name=name, shape=value.shape, initializer=keras.initializers.Constant(value))
             for name, value in starts.items()
@@ -116,9 +118,7 @@ def _stepper(learner: _Learner, steps: int) -> Tensor:
     return step
 
 
-def descend(
-    network: Network, fixed: Arrays, lesson: Lesson, *, copy: int, blur_km: float
-) -> tuple[Arrays, dict[str, list[float]]]:
+def descend(network: Network, fixed: Arrays, lesson: Lesson, *, copy: int) -> tuple[Arrays, dict[str, list[float]]]:
     """The weights of the epoch with the lowest tuning error, and the curves."""
     train, tuning = lesson.train, lesson.tuning_examples
     total = len(train.points_km)
@@ -139,7 +139,7 @@ def descend(
             inputs.codes[:, : len(NAMED)][random.random((batch_size, len(NAMED))) < HIDDEN_SHARE] = UNKNOWN
             shown = random.random(inputs.corners.shape[:2]) >= 2 * dropout  # whole grids are dropped out too
             inputs.corner_shares[:] *= shown[:, :, None] / (1 - 2 * dropout)
-            cells = nearest_cell.query(examples.destination_km + random.normal(0, blur_km, (batch_size, 2)))[1]
+            cells = nearest_cell.query(examples.destination_km + random.normal(0, CELL_BLUR_KM, (batch_size, 2)))[1]
             later_km = train.points_km[moments[rows].later_points(train.trips, AHEAD_S)]
             ahead = (later_km - examples.features.here_km[:, None]) / _AHEAD_KM
             yield *inputs, examples.destination_km, cells.astype(np.int32), examples.stretch, ahead.astype(np.float32)

@@ -17,8 +17,8 @@ from whereto.progress import progress
 
 _SHARE_STEPS = 5
 _RESAMPLES = 200
-# A member with less than this is not worth the time that it takes to ask.
-_SMALLEST_SHARE = 0.08
+# A member that lowers the tuning error by less than this is not worth the time that it takes to ask.
+_SMALLEST_GAIN = 0.001
 
 
 class Ensemble(Model):
@@ -43,15 +43,13 @@ class Ensemble(Model):
             options = in_blocks(points_km, examples.features)
         trip = np.unique(examples.trip, return_inverse=True)[1]
         by_trip_km = [np.bincount(trip, projection.haversine_km(option, examples.destination_km)) for option in options]
-        # With few trips the very best shares are mostly luck. The mean of the best over resampled trips is steadier.
-        resamples = np.random.default_rng(lesson.seed).poisson(1, (trip.max() + 1, _RESAMPLES))
-        shares = grid[(np.array(by_trip_km) @ resamples).argmin(axis=0)].mean(axis=0)
-        shares[shares < _SMALLEST_SHARE] = 0
+        shares = _steady_shares(grid, np.array(by_trip_km), lesson.seed)
         self.arrays = {}
-        for member, share in zip(self.members, shares / shares.sum(), strict=True):
+        for member, share in zip(self.members, shares, strict=True):
             if share > 0:
                 self.arrays |= nested(member.name, member.arrays | {"share": np.array(share)})
         vars(self).pop("_parts", None)
+        vars(self).pop("shares", None)
         return self
 
     @cached_property
@@ -62,13 +60,25 @@ class Ensemble(Model):
             if f"{kind.name}.share" in self.arrays
         ]
 
-    @property
+    @cached_property
     def shares(self) -> dict[str, float]:
         return {part.name: float(part.arrays["share"]) for part in self._parts}
 
     def candidates(self, features: Features) -> Candidates:
         answers = [part.candidates(features) for part in self._parts]
-        pooled = pool(answers, np.array([*self.shares.values()]))
+        pooled = pool(answers, self.shares.values())
         # Networks are trained on the time left. Leaves are not, and would only add noise to it.
         timed = [answer.stretch for part, answer in zip(self._parts, answers, strict=True) if isinstance(part, Network)]
-        return replace(pooled, stretch=np.mean(timed, axis=0)) if timed else pooled
+        return replace(pooled, stretch=sum(timed[1:], timed[0]) / len(timed)) if timed else pooled
+
+
+def _steady_shares(grid: np.ndarray, by_trip_km: np.ndarray, seed: int) -> np.ndarray:
+    """Each row of `grid` is a way to share, and the same row of `by_trip_km` is its error on each trip."""
+    total_km, allowed = by_trip_km.sum(axis=1), np.ones(len(grid), bool)
+    for member in np.argsort(grid[total_km.argmin()], kind="stable"):
+        without = allowed & (grid[:, member] == 0)
+        if total_km[without].min(initial=np.inf) <= (1 + _SMALLEST_GAIN) * total_km.min():
+            allowed = without
+    # With few trips the very best shares are mostly luck. The mean of the best over resampled trips is steadier.
+    resamples = np.random.default_rng(seed).poisson(1, (by_trip_km.shape[1], _RESAMPLES))
+    return grid[allowed][(by_trip_km[allowed] @ resamples).argmin(axis=0)].mean(axis=0)

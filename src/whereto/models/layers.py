@@ -5,9 +5,28 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from types import SimpleNamespace
 from typing import Any
 
+import numpy as np
+
 Tensor = Any
+
+
+def _softmax(x: np.ndarray) -> np.ndarray:
+    powers = np.exp(x - x.max(axis=-1, keepdims=True))
+    return powers / powers.sum(axis=-1, keepdims=True)
+
+
+#: What the networks use of `keras.ops`. For one trip, NumPy's methods take half the time of its functions.
+NUMPY_OPS = SimpleNamespace(
+    **{name: getattr(np, name) for name in ("concatenate", "cos", "log1p", "matmul", "sin", "tanh")},
+    relu=lambda x: np.maximum(x, 0.0),
+    reshape=np.ndarray.reshape,
+    softmax=_softmax,
+    sum=np.add.reduce,
+    take=np.ndarray.take,
+)
 
 
 @dataclass(frozen=True)
@@ -30,20 +49,11 @@ class Layers:
         vectors = self.ops.take(self.weight(name, (count, width), 0.2), rows, axis=0)
         return self.ops.reshape(self.ops.sum(vectors * shares[..., None], axis=-2), (-1, rows.shape[1] * width))
 
-    def relu(self, x: Tensor) -> Tensor:
-        return self.ops.relu(x) if hasattr(self.ops, "relu") else self.ops.maximum(x, 0)
-
     def sigmoid(self, x: Tensor) -> Tensor:
         return 0.5 + 0.5 * self.ops.tanh(0.5 * x)
 
-    def softmax(self, x: Tensor) -> Tensor:
-        if hasattr(self.ops, "softmax"):
-            return self.ops.softmax(x)
-        powers = self.ops.exp(x - x.max(axis=-1, keepdims=True))
-        return powers / powers.sum(axis=-1, keepdims=True)
-
     def normalise(self, x: Tensor) -> Tensor:
-        return x * (self.ops.mean(x * x, axis=-1, keepdims=True) + 1e-5) ** -0.5
+        return x * (self.ops.sum(x * x, axis=-1, keepdims=True) / x.shape[-1] + 1e-5) ** -0.5
 
     def waves(self, km: Tensor, frequencies: Tensor) -> Tensor:
         """Position at many scales at once, as smooth functions that hold where few trips have been."""

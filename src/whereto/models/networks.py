@@ -1,16 +1,16 @@
 """The two Keras networks. Each gives a probability for every destination cell, a point, and the time left."""
 
 from abc import abstractmethod
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from whereto.features import CODES, NUMBERS, Features
+from whereto.features import CODES, Features
 from whereto.models.candidates import Candidates
 from whereto.models.contract import Arrays, Examples, Lesson, Model
 from whereto.models.grids import SQUARES_KM, corners_around, grid_side
-from whereto.models.layers import Layers, Tensor
+from whereto.models.layers import NUMPY_OPS, Layers, Tensor
 from whereto.motion import MOTION, WAYPOINTS
 
 EMBEDDING_WIDTH = 10
@@ -61,7 +61,7 @@ class Network(Model):
         # Fewer trips lie further apart, and detail finer than their spacing could only be learned by heart.
         detail_km = float(np.clip(300.0 / trip_count**0.5, 0.5, 4))
         fixed = {
-            "cells_km": cell_centres_km(lesson.train, int(np.clip(trip_count // 20, 64, self.most_cells))),
+            "cells_km": cell_centres_km(lesson.train, int(np.clip(trip_count // 8, 64, self.most_cells))),
             "number_means": sample.mean(axis=0),
             "number_spreads": sample.std(axis=0) + 1e-3,
             "code_counts": np.array(lesson.train.space.code_counts),
@@ -70,7 +70,7 @@ class Network(Model):
             "here_waves": _frequencies(random, 16, shortest_km=detail_km),
             "past_waves": _frequencies(random, 12, shortest_km=3.0 * detail_km),
         }
-        fits = [descend(self, fixed, lesson, copy=copy, blur_km=detail_km * 0.1) for copy in range(self.copies)]
+        fits = [descend(self, fixed, lesson, copy=copy) for copy in range(self.copies)]
         self.arrays = fixed | {name: np.stack([weights[name] for weights, _ in fits]) for name in fits[0][0]}
         self.curves = {name: np.mean([curves[name] for _, curves in fits], axis=0).tolist() for name in fits[0][1]}
         vars(self).pop("_exact", None)
@@ -96,25 +96,26 @@ class Network(Model):
         ]
         hidden = self._hidden(layers, fixed, inputs, common)
         logits = layers.dense("cells", hidden, len(fixed["cells_km"]), gain=0.3)
-        weights = layers.softmax(logits)
+        weights = ops.softmax(logits)
         heads = layers.dense("heads", hidden, 4 + 2 * len(AHEAD_S), gain=0.1)
         # The gate leans towards the last point, which is all there is to go on when a trip leaves the city.
         towards_cells = layers.sigmoid(heads[:, :1]) * (ops.matmul(weights, fixed["cells_km"]) - here_km)
         return Outputs(logits, weights, here_km + towards_cells + heads[:, 1:3], heads[:, 3], heads[:, 4:])
 
     @cached_property
-    def _exact(self) -> Arrays:
-        # In float32, a matrix product rounds differently for one row than for many.
-        return {name: array.astype(np.float64) for name, array in self.arrays.items()}
+    def _exact(self) -> tuple[Arrays, list[Layers]]:
+        """The arrays, and each copy's layers. In float32, a product would round differently for one row and many."""
+        arrays = {name: array.astype(np.float64) for name, array in self.arrays.items()}
+
+        def layers(copy: int) -> Layers:
+            return Layers(NUMPY_OPS, cache(lambda name, *_: arrays[name][copy]))
+
+        return arrays, [layers(copy) for copy in range(len(arrays["heads_bias"]))]
 
     def candidates(self, features: Features) -> Candidates:
-        arrays = self._exact
+        arrays, copies = self._exact
         inputs = self.inputs(arrays, features)._replace(waypoints=features.waypoints.astype(np.float64))
-
-        def run(copy: int) -> Outputs:
-            return self.forward(Layers(np, lambda name, *_: arrays[name][copy]), arrays, inputs)
-
-        first, *others = map(run, range(len(arrays["heads_bias"])))
+        first, *others = (self.forward(layers, arrays, inputs) for layers in copies)
         outputs = Outputs(*(np.mean(parts, axis=0) for parts in zip(first, *others, strict=True))) if others else first
         east, north, weight = np.empty((3, len(features), len(arrays["cells_km"]) + 1), np.float32)
         east[:, 1:], north[:, 1:] = arrays["cells_km"].T
@@ -131,7 +132,7 @@ class ClusterNet(Network):
     name = "cluster_net"
 
     def _hidden(self, layers: Layers, fixed: Arrays, inputs: Inputs, common: list[Tensor]) -> Tensor:
-        return layers.dropout(layers.relu(layers.dense("hidden", layers.ops.concatenate(common, axis=-1), 500)))
+        return layers.dropout(layers.ops.relu(layers.dense("hidden", layers.ops.concatenate(common, axis=-1), 500)))
 
 
 class SequenceNet(Network):
@@ -148,25 +149,26 @@ class SequenceNet(Network):
         # One dense layer over every pair of neighbouring waypoints is a convolution of width two.
         where, *rest = (ops.reshape(part, (-1, part.shape[-1])) for part in parts)
         tokens = ops.concatenate([layers.waves(where, fixed["past_waves"]), *rest], axis=-1)
-        read = layers.relu(layers.dense("waypoints", tokens, self.channels))
+        read = ops.relu(layers.dense("waypoints", tokens, self.channels))
         common = [*common, ops.reshape(read, (-1, (WAYPOINTS - 1) * self.channels))]
         state = layers.dense("entry", ops.concatenate(common, axis=-1), self.width)
         for block in range(self.blocks):
             level = layers.normalise(state)
-            gate = layers.relu(layers.dense(f"block_{block}_gate", level, self.inner_width, gain=1.4))
+            gate = ops.relu(layers.dense(f"block_{block}_gate", level, self.inner_width, gain=1.4))
             inner = gate * layers.dense(f"block_{block}_in", level, self.inner_width)
             state = state + layers.dense(f"block_{block}_out", layers.dropout(inner), self.width, gain=0.5)
         return layers.normalise(state)
 
 
 _SKEWED = np.array([name.startswith("km_since") or name.endswith("_s") or name == "driven_km" for name in MOTION])
+_DAILY_WAVES = np.array([1, 2, 3], np.float32) * np.float32(np.pi / 12)
 
 
 def _compressed(features: Features) -> np.ndarray:
     motion = features.numbers[:, : len(MOTION)].copy()
-    motion[:, _SKEWED] = np.log(motion[:, _SKEWED] + 0.1)
-    hour = features.numbers[:, NUMBERS.index("hour"), None] * np.array([1, 2, 3], np.float32) * np.float32(np.pi / 12)
-    return np.hstack([motion, np.sin(hour), np.cos(hour)])
+    np.log(motion + 0.1, out=motion, where=_SKEWED)
+    hour = features.number("hour")[:, None] * _DAILY_WAVES
+    return np.concatenate([motion, np.sin(hour), np.cos(hour)], axis=1)
 
 
 def _frequencies(random: np.random.Generator, count: int, *, shortest_km: float) -> np.ndarray:
