@@ -56,15 +56,15 @@ class BaseRecipe:
         search.fit(self.x, self.y)
         return time.perf_counter() - started
 
-    def epoch_seconds(self, rows: int) -> float:
-        """The time for one epoch of its network, scaled up from `rows` trips after a warm-up."""
+    def epoch_seconds(self) -> float:
+        """The time for one epoch of its network, after a warm-up."""
         cells = {geohash_hilbert.encode(lon, lat, 17, 2) for lat, lon in np.unique(self.y.round(4), axis=0).tolist()}
         centres = np.array([geohash_hilbert.decode(cell, 2)[::-1] for cell in cells])
         code_count = len(self.metadata.sizes)
-        codes, numbers = self.x[:rows, :code_count].astype(np.int32), self.x[:rows, code_count:]
+        codes, numbers = self.x[:, :code_count].astype(np.int32), self.x[:, code_count:]
         inputs = [(numbers - numbers.mean(axis=0)) / numbers.std(axis=0), codes]
         network = centre_network(numbers.shape[1], self.metadata.sizes, centres)
-        network.fit([part[:4000] for part in inputs], self.y[: min(rows, 4000)], batch_size=200, verbose=0)
+        network.fit([part[:4000] for part in inputs], self.y[:4000], batch_size=200, verbose=0)
         started = time.perf_counter()
-        network.fit(inputs, self.y[:rows], batch_size=200, verbose=0)
-        return (time.perf_counter() - started) * len(self.x) / len(codes)
+        network.fit(inputs, self.y, batch_size=200, verbose=0)
+        return time.perf_counter() - started

@@ -40,9 +40,8 @@ from whereto.training.runs import TrainingRun, latest_run
 from whereto.training.tuning import choose, tune
 
 CITY = CITIES["san-francisco"]
-# The base recipe is timed on this many of its 200 trees, one of its five grid values and part of one epoch.
+# The base recipe is timed on this many of its 200 trees, one of its five grid values and one epoch.
 TIMED_TREES = 8
-TIMED_EPOCH_ROWS = 20_000
 
 
 def our_run() -> TrainingRun:
@@ -66,10 +65,7 @@ def base_forest(data: Path) -> tuple[BaseRecipe, float]:
 @cache
 def base_recipe_seconds(data: Path) -> float:
     recipe, forest_s = base_forest(data)
-    grid_s, network_s = (
-        recipe.grid_seconds((150,)) * len(MIN_SAMPLES_SPLITS),
-        recipe.epoch_seconds(TIMED_EPOCH_ROWS) * EPOCHS,
-    )
+    grid_s, network_s = recipe.grid_seconds((150,)) * len(MIN_SAMPLES_SPLITS), recipe.epoch_seconds() * EPOCHS
     print(f"base recipe, scaled up: grid {grid_s:.0f} s, forest {forest_s:.0f} s, network {network_s:.0f} s")
     print(f"it keeps {len(recipe.x):,} trips")
     return grid_s + forest_s + network_s
