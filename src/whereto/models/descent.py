@@ -27,7 +27,7 @@ CLOCK_BLUR_H = 0.7
 # A destination near the edge of its cell speaks for the neighbour too.
 CELL_BLUR_KM = 0.07
 # A network that sees each trip more often than this starts to learn trips by heart, and gets dropout.
-VIEWS_WITHOUT_DROPOUT, DROPOUT_PER_VIEW, MOST_DROPOUT = 15, 0.0025, 0.1
+VIEWS_WITHOUT_DROPOUT, DROPOUT_PER_VIEW, MOST_DROPOUT = 23, 0.0025, 0.1
 LEARNING_RATE, GRID_LEARNING_RATE = 0.007, 0.08
 # For the point's km, the cell, the stretch and the way ahead.
 LOSS_WEIGHTS = (1.0, 1.0, 4.0, 4.0)

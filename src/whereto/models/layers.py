@@ -9,8 +9,28 @@ from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
+from numba import njit
 
 Tensor = Any
+_LARGE_KERNEL = 10_000
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _row_times(row: np.ndarray, kernel: np.ndarray) -> np.ndarray:
+    product = np.zeros(kernel.shape[1])
+    for i in range(len(row)):
+        value = row[i]
+        if value != 0:
+            for j in range(len(product)):
+                product[j] += value * kernel[i, j]
+    return product
+
+
+def _matmul(x: np.ndarray, kernel: np.ndarray) -> np.ndarray:
+    # One row's time goes on fetching the kernel, of which BLAS would also fetch what a ReLU has switched off.
+    if len(x) == 1 and kernel.size > _LARGE_KERNEL:
+        return _row_times(x[0].astype(np.float64), kernel)[None]
+    return x @ kernel
 
 
 def _softmax(x: np.ndarray) -> np.ndarray:
@@ -20,7 +40,8 @@ def _softmax(x: np.ndarray) -> np.ndarray:
 
 #: What the networks use of `keras.ops`. For one trip, NumPy's methods take half the time of its functions.
 NUMPY_OPS = SimpleNamespace(
-    **{name: getattr(np, name) for name in ("concatenate", "cos", "log1p", "matmul", "sin", "tanh")},
+    **{name: getattr(np, name) for name in ("concatenate", "cos", "log1p", "sin", "tanh")},
+    matmul=_matmul,
     relu=lambda x: np.maximum(x, 0.0),
     reshape=np.ndarray.reshape,
     softmax=_softmax,

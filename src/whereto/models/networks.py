@@ -105,7 +105,11 @@ class Network(Model):
     @cached_property
     def _exact(self) -> tuple[Arrays, list[Layers]]:
         """The arrays, and each copy's layers. In float32, a product would round differently for one row and many."""
-        arrays = {name: array.astype(np.float64) for name, array in self.arrays.items()}
+        arrays = {
+            # The product itself widens a kernel, which saves half of the memory that one trip has to read.
+            name: array if name.endswith("_kernel") else array.astype(np.float64)
+            for name, array in self.arrays.items()
+        }
 
         def layers(copy: int) -> Layers:
             return Layers(NUMPY_OPS, cache(lambda name, *_: arrays[name][copy]))

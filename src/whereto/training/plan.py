@@ -59,7 +59,7 @@ PRESETS = {
         tuning_moments=10_000,
     ),
     "standard": _STANDARD,
-    "thorough": _STANDARD.model_copy(update={"preset": "thorough", "sequence_epochs": 8, "sequence_copies": 5}),
+    "thorough": _STANDARD.model_copy(update={"preset": "thorough", "sequence_epochs": 8, "sequence_copies": 8}),
 }
 
 
