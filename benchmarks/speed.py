@@ -30,7 +30,7 @@ from whereto.fleets import load_fleet
 from whereto.geo import haversine_km
 from whereto.models.contract import Lesson, Model
 from whereto.models.networks import ClusterNet
-from whereto.models.trees import Forest
+from whereto.models.trees import Forest, Tree
 from whereto.moments import Moments
 from whereto.predictor import Predictor
 from whereto.simulation import write_csv
@@ -84,28 +84,38 @@ def ingest_row(data: Path) -> None:
     print(ingest.table(ingest.time_ingest(sample=CITIES["porto"].file(data, "train"), repeats=1)))
 
 
-def tuning_row(data: Path) -> None:
-    """The standard study with a sixth of the rows for each tree, which keeps the peer to minutes."""
-    recipe, lesson = PRESETS["standard"], lesson_for(our_run().job)
-    rows = {"moments": recipe.moments // 6, "moments_per_tree": recipe.moments_per_tree // 6}
-    space = {"min_samples_split": recipe.min_samples_split, "tree_count": recipe.tree_count}
+def study_seconds(kind: type[Forest], space: dict[str, tuple[int, int]], rows: dict[str, int]) -> tuple[float, float]:
+    """Ours, and the peer's for the same trials."""
+    lesson = lesson_for(our_run().job)
+    finest = {name: low if name == "min_samples_split" else high for name, (low, high) in space.items()}
     with tempfile.TemporaryDirectory() as folder:
-        started = time.perf_counter()
-        grove = Forest(min_samples_split=recipe.min_samples_split[0], tree_count=recipe.tree_count[1], **rows).grow(
-            lesson
-        )
-        trials = tune(Forest, grove, lesson, space=space, trials=recipe.trials, database=Path(folder, "study.db"))
+        started, database = time.perf_counter(), Path(folder, "study.db")
+        grove = kind(**finest, **rows).grow(lesson)
+        trials = tune(kind, grove, lesson, space=space, trials=PRESETS["standard"].trials, database=database)
     ours_s, started = time.perf_counter() - started, time.perf_counter()
     refitted = [
         trial.model_copy(
-            update={"error_km": Forest(**trial.parameters, **rows).fit(lesson).error_km(lesson.tuning_examples, lesson)}
+            update={"error_km": kind(**trial.parameters, **rows).fit(lesson).error_km(lesson.tuning_examples, lesson)}
         )
         for trial in trials
     ]
     peer_s = time.perf_counter() - started
     for name, seconds, chosen in (("whereto", ours_s, choose(trials)), ("refitting", peer_s, choose(refitted))):
-        print(f"{name}: {seconds:.0f} s, chooses {chosen.parameters} at {chosen.error_km:.3f} km")
-    print(f"ratio: {peer_s / ours_s:.1f}, for {len(trials)} trials and {rows['moments_per_tree']:,} rows a tree")
+        print(f"{kind.name}, {name}: {seconds:.0f} s, chooses {chosen.parameters} at {chosen.error_km:.3f} km")
+    print(f"{kind.name}: ratio {peer_s / ours_s:.1f}, for {len(trials)} trials and {rows}")
+    return ours_s, peer_s
+
+
+def tuning_row(data: Path) -> None:
+    """Both studies of a standard run, with a sixth of the rows, which keeps the peer to minutes."""
+    recipe = PRESETS["standard"]
+    space, rows = {"min_samples_split": recipe.min_samples_split}, {"moments": recipe.moments // 6}
+    tree_s = study_seconds(Tree, space, rows)
+    forest_s = study_seconds(
+        Forest, space | {"tree_count": recipe.tree_count}, rows | {"moments_per_tree": recipe.moments_per_tree // 6}
+    )
+    ours_s, peer_s = np.add(tree_s, forest_s)
+    print(f"ratio for both: {peer_s / ours_s:.1f}")
 
 
 def winner_row(data: Path) -> None:
