@@ -10,5 +10,5 @@ def require_format(kind: str, found: object, known: int) -> None:
     if found != known:
         raise WheretoError(
             f"This {kind} has format version {found}, but this release of whereto reads version {known}. "
-            "Use the release that stored it."
+            "Upgrade whereto if that version is newer, or else use the release that stored it."
         )
